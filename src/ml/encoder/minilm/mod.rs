@@ -36,6 +36,8 @@ use pipeline::Pipeline;
 
 /// As in sentence-transformers' configuration of this model.
 const MOST_TOKENS: usize = 256;
+/// Raise it when the same text gets another vector, so that the cache's are not used.
+const REVISION: u32 = 2;
 
 pub struct Minilm {
     checkpoint: Checkpoint,
@@ -95,7 +97,7 @@ impl Minilm {
         watch: Watch,
     ) -> candle_core::Result<Option<Matrix>> {
         let arithmetic = self.precision.on(gpu);
-        let recipe = format!("{} {} {MOST_TOKENS}", self.stamp, arithmetic.name());
+        let recipe = format!("{} {} {REVISION}", self.stamp, arithmetic.name());
         let key = |parts: &Passage| Key(fingerprint([&recipe[..]].iter().chain(parts)));
         let keys: Vec<_> = passages.iter().map(key).collect();
         let cached = self

@@ -103,9 +103,7 @@ fn the_fast_kernels_agree_with_candles_at_every_awkward_length_and_in_any_batch(
         cosine(&expected[1], &expected[2]) < 0.95,
         "the test is blunt"
     );
-    let mut paths = vec![(false, 1e-4)];
-    paths.extend(cpu::has_fast_int8().then_some((true, 0.05)));
-    for (is_int8, tolerance) in paths {
+    for (is_int8, tolerance) in [(false, 1e-4), (true, 0.05)] {
         let fast = Bert::new(Cpu { is_int8 }, &checkpoint).unwrap();
         let together = fast.embed(&sequences).unwrap();
         for (at, (found, expected)) in together.iter().zip(&expected).enumerate() {

@@ -1,7 +1,8 @@
-//! Kernels for the CPU, on rten's matrix products and vector maths. rten picks AVX-512, AVX2,
-//! NEON or portable code when it runs, so no build flag is needed.
+//! Kernels for the CPU, mostly on rten's matrix products and vector maths. AVX-512, AVX2, NEON
+//! or portable code is picked at run time, so no build flag is needed.
 
 mod attention;
+mod bytes;
 mod product;
 
 use candle_core::{Error, Result, Tensor};
@@ -11,8 +12,8 @@ use rten_vecmath::{Gelu, Sum, SumSquareSub};
 use super::batch::Batch;
 use super::bert::{Dense, Kernels, Norm, Then};
 use crate::ml::matrix::{Matrix, add_scaled};
+pub use bytes::has_fast_int8;
 use product::Weight;
-pub use product::has_fast_int8;
 
 pub struct Cpu {
     /// Whether projections multiply bytes. Everything else stays in f32.

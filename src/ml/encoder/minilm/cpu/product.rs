@@ -2,53 +2,25 @@
 
 use rten_gemm::{
     BiasVector, GemmExecutor, GemmInputA, GemmInputB, GemmResult, GemmUninitOptions, PackedBMatrix,
-    QuantParams,
 };
-use rten_simd::SimdOp;
 use rten_tensor::NdTensorView;
-use rten_vecmath::MinMax;
 
-use super::vectorised;
+use super::bytes::Bytes;
 use crate::ml::matrix::Matrix;
-
-/// This many rows of the widest product fit in a core's own cache beside the weights.
-const ROWS_AT_ONCE: usize = 64;
-
-type ByteProduct = GemmExecutor<u8, i8, i32>;
-
-thread_local! {
-    // Making one asks the processor what it is, which is slow under a hypervisor.
-    static BYTE_PRODUCT: ByteProduct = ByteProduct::new();
-}
-
-/// Whether the processor has dot products of bytes: VNNI, or Arm's dotprod or i8mm. Without
-/// them, bytes are no faster than f32, and on x86 their sums saturate.
-pub fn has_fast_int8() -> bool {
-    let product = ByteProduct::new();
-    let name = product.kernel_name();
-    !product.may_saturate()
-        && ["avx512", "dot", "i8mm"]
-            .iter()
-            .any(|kind| name.contains(kind))
-}
 
 pub enum Weight {
     Floats(PackedBMatrix<f32>),
-    /// With a scale for each output.
-    Bytes(PackedBMatrix<i8>, Vec<f32>),
+    Bytes(Bytes),
 }
 
 impl Weight {
     /// `matrix` is outputs by inputs.
     pub fn new(matrix: &Matrix, is_int8: bool) -> Self {
-        let shape = [matrix.height(), matrix.width()];
-        if !is_int8 {
-            let view = NdTensorView::from_data(shape, matrix.values());
-            return Self::Floats(GemmExecutor::<f32>::new().prepack_b(view.transposed()));
+        if is_int8 {
+            return Self::Bytes(Bytes::new(matrix));
         }
-        let (bytes, scales) = matrix.quantised();
-        let view = NdTensorView::from_data(shape, &bytes[..]);
-        Self::Bytes(ByteProduct::new().prepack_b(view.transposed()), scales)
+        let view = NdTensorView::from_data([matrix.height(), matrix.width()], matrix.values());
+        Self::Floats(GemmExecutor::<f32>::new().prepack_b(view.transposed()))
     }
 
     /// `rows` times this, plus `bias`. `finish` gets each row of the result with its position.
@@ -60,9 +32,7 @@ impl Weight {
     ) -> GemmResult<Matrix> {
         match self {
             Self::Floats(weight) => in_floats(rows, weight, bias, finish),
-            Self::Bytes(weight, scales) => {
-                BYTE_PRODUCT.with(|product| in_bytes(product, rows, weight, scales, bias, finish))
-            }
+            Self::Bytes(weight) => weight.apply(rows, bias, finish),
         }
     }
 }
@@ -90,75 +60,4 @@ fn in_floats(
         output.extend_from_slice(row);
     }
     Ok(Matrix::of_rows(bias.len(), output))
-}
-
-/// Each token has its own scale, so its result does not depend on what it was batched with.
-fn in_bytes(
-    product: &ByteProduct,
-    rows: &Matrix,
-    weight: &PackedBMatrix<i8>,
-    output_scales: &[f32],
-    bias: &[f32],
-    finish: impl Fn(usize, &mut [f32]),
-) -> GemmResult<Matrix> {
-    let (inputs, outputs) = (rows.width(), bias.len());
-    let mut output = Vec::with_capacity(rows.height() * outputs);
-    let mut bytes = vec![0; ROWS_AT_ONCE * inputs];
-    let mut sums = Vec::with_capacity(ROWS_AT_ONCE * outputs);
-    let mut result = vec![0.0; outputs];
-    for first in (0..rows.height()).step_by(ROWS_AT_ONCE) {
-        let count = ROWS_AT_ONCE.min(rows.height() - first);
-        let (mut scales, mut zeros) = ([0.0; ROWS_AT_ONCE], [0; ROWS_AT_ONCE]);
-        for (at, bytes) in bytes.chunks_mut(inputs).take(count).enumerate() {
-            (scales[at], zeros[at]) = quantise(rows.row(first + at), bytes);
-        }
-        let sums = product.gemm_uninit(
-            &mut sums.spare_capacity_mut()[..count * outputs],
-            GemmInputA::Unpacked(NdTensorView::from_data(
-                [count, inputs],
-                &bytes[..count * inputs],
-            )),
-            GemmInputB::Packed(weight),
-            GemmUninitOptions {
-                a_quant: Some(QuantParams {
-                    zero_point: &zeros[..count],
-                }),
-                ..Default::default()
-            },
-        )?;
-        for (at, (sums, scale)) in sums.chunks(outputs).zip(scales).enumerate() {
-            vectorised(
-                #[inline(always)]
-                || {
-                    let columns = sums.iter().zip(output_scales).zip(bias);
-                    for (value, ((&sum, output_scale), bias)) in result.iter_mut().zip(columns) {
-                        *value = sum as f32 * (scale * output_scale) + bias;
-                    }
-                },
-            );
-            finish(first + at, &mut result);
-            output.extend_from_slice(&result);
-        }
-    }
-    Ok(Matrix::of_rows(outputs, output))
-}
-
-/// Spreads `row` over the range of a byte, and returns the size of a step and the byte for zero.
-/// rten's own is several times slower, as its vector code is not inlined.
-fn quantise(row: &[f32], bytes: &mut [u8]) -> (f32, u8) {
-    /// Adding this rounds a small number, and leaves it in the low bits.
-    const ROUNDER: f32 = (1 << 23) as f32;
-    let (least, most) = MinMax::new(row).dispatch();
-    // One step is spare, for the rounding of zero.
-    let scale = ((most.max(0.0) - least.min(0.0)) / 254.0).max(f32::MIN_POSITIVE);
-    let (inverse, zero) = (scale.recip(), (-least.min(0.0) / scale).ceil());
-    vectorised(
-        #[inline(always)]
-        || {
-            for (byte, value) in bytes.iter_mut().zip(row) {
-                *byte = (value * inverse + (zero + ROUNDER)).to_bits() as u8;
-            }
-        },
-    );
-    (scale, zero as u8)
 }
