@@ -8,6 +8,8 @@ typedef unsigned int pair;
 const int WARP = 32;
 const unsigned ALL_LANES = 0xffffffff;
 
+// tests/cuda/emulator.h stands in for these three on a CPU.
+#ifdef __CUDACC__
 __device__ float2 unpack(pair bits) {
     float2 values;
     asm("{.reg .f16 a, b; mov.b32 {a, b}, %2; cvt.f32.f16 %0, a; cvt.f32.f16 %1, b;}"
@@ -21,6 +23,17 @@ __device__ pair pack(float first, float second) {
         : "=r"(bits) : "f"(first), "f"(second));
     return bits;
 }
+
+// sums += (16 x 8) times (8 x 8), on the tensor cores. Lane 4g + t holds columns 2t and 2t + 1 of
+// rows g and g + 8 of both the left matrix and the sums, and rows 2t and 2t + 1 of the right
+// matrix's column g.
+__device__ void multiply_add(float* sums, pair upper, pair lower, pair right) {
+    asm("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 "
+        "{%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
+        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+        : "r"(upper), "r"(lower), "r"(right));
+}
+#endif
 
 __device__ float sum_over(int lanes, float value) {
     for (int step = 1; step < lanes; step *= 2) value += __shfl_xor_sync(ALL_LANES, value, step);
@@ -75,16 +88,6 @@ extern "C" __global__ void add_and_norm(pair* rows, const pair* bias, const pair
         float2 a = unpack(scale[at]), b = unpack(shift[at]);
         rows[at] = pack(values[i].x * inverse * a.x + b.x, values[i].y * inverse * a.y + b.y);
     }
-}
-
-// sums += (16 x 8) times (8 x 8), on the tensor cores. Lane 4g + t holds columns 2t and 2t + 1 of
-// rows g and g + 8 of both the left matrix and the sums, and rows 2t and 2t + 1 of the right
-// matrix's column g.
-__device__ void multiply_add(float* sums, pair upper, pair lower, pair right) {
-    asm("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 "
-        "{%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
-        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
-        : "r"(upper), "r"(lower), "r"(right));
 }
 
 const int TILES = HEAD_WIDTH / 8;
