@@ -1,5 +1,6 @@
 //! The answer that each step states.
 
+use memchr::memmem;
 use rustc_hash::FxHashMap;
 
 use crate::text::{head, tail};
@@ -42,8 +43,13 @@ fn extract(text: &str) -> Option<(String, bool)> {
     explicit.or_else(|| Some((concluding_value(tail(text, 200))?, false)))
 }
 
+/// `str::rfind` has no vector code, and most texts hold no `lead`.
+fn end_of_last(text: &str, lead: &str) -> Option<usize> {
+    Some(memmem::find_iter(text.as_bytes(), lead).last()? + lead.len())
+}
+
 fn boxed(text: &str) -> Option<&str> {
-    let (_, inside) = text.rsplit_once("\\boxed{")?;
+    let inside = &text[end_of_last(text, "\\boxed{")?..];
     let mut depth = 1;
     let end = inside.find(|c| {
         depth += i32::from(c == '{') - i32::from(c == '}');
@@ -55,7 +61,7 @@ fn boxed(text: &str) -> Option<&str> {
 /// What follows the last "answer is" or "answer:", up to the end of that sentence.
 fn announced(text: &str) -> Option<String> {
     let lowered = text.to_ascii_lowercase();
-    let ends = ["answer is", "answer:"].map(|lead| Some(lowered.rfind(lead)? + lead.len()));
+    let ends = ["answer is", "answer:"].map(|lead| end_of_last(&lowered, lead));
     let after = text[ends.into_iter().flatten().max()?..].trim_start_matches([' ', ':', '*', '\n']);
     let sentence = head(after, 120).lines().next()?.split(". ").next()?;
     let is_brief = sentence.split_whitespace().count() <= 3 && !sentence.contains("correct");
@@ -86,7 +92,9 @@ fn canonical(answer: &str) -> String {
     for wrapping in [
         "\\dfrac", "\\frac", "\\left", "\\right", "\\textbf", "\\text", "^\\circ",
     ] {
-        answer = answer.replace(wrapping, "");
+        if answer.contains('\\') {
+            answer = answer.replace(wrapping, "");
+        }
     }
     answer.retain(|c| !c.is_whitespace() && !"{}$\\,*!%\"'`".contains(c));
     let answer = answer.trim_end_matches('.');

@@ -12,6 +12,7 @@ pub mod layers;
 pub mod matrix;
 pub mod model;
 pub mod risk;
+mod simd;
 pub mod sparse;
 pub mod weights;
 

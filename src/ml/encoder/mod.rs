@@ -116,7 +116,9 @@ impl Encoder {
                 let mut vectors = Matrix::zeros(passages.len(), table.width);
                 for (at, passage) in passages.iter().enumerate() {
                     let vector = vectors.row_mut(at);
-                    vocabulary.tokenize(passage, |_, token| table.add_to(vector, token))?;
+                    for text in passage {
+                        table.add_to(vector, &vocabulary.tokenize(text)?);
+                    }
                     normalise(vector);
                 }
                 Ok(vectors)

@@ -7,6 +7,7 @@ use safetensors::{Dtype, SafeTensorError, SafeTensors};
 
 use super::TABLE_FILE;
 use crate::ml::matrix::Matrix;
+use crate::ml::simd::vectorised;
 use crate::ml::{MlError, Result};
 use crate::text::fingerprint;
 
@@ -39,16 +40,22 @@ impl<'a> TokenTable<'a> {
         parse().map_err(damaged)
     }
 
-    pub fn add_to(&self, sum: &mut [f32], token: u32) {
-        let token = token as usize;
-        let row = self.rows.get(token * self.width..(token + 1) * self.width);
-        let (Some(row), Some(&scale)) = (row, self.scales.get(token)) else {
-            return;
-        };
-        let scale = f32::from_le_bytes(scale);
-        for (sum, byte) in sum.iter_mut().zip(row) {
-            *sum += scale * f32::from(byte.cast_signed());
-        }
+    pub fn add_to(&self, sum: &mut [f32], tokens: &[u32]) {
+        vectorised(
+            #[inline(always)]
+            || {
+                for token in tokens.iter().map(|&token| token as usize) {
+                    let row = self.rows.get(token * self.width..(token + 1) * self.width);
+                    let (Some(row), Some(&scale)) = (row, self.scales.get(token)) else {
+                        continue;
+                    };
+                    let scale = f32::from_le_bytes(scale);
+                    for (sum, byte) in sum.iter_mut().zip(row) {
+                        *sum += scale * f32::from(byte.cast_signed());
+                    }
+                }
+            },
+        );
     }
 }
 
@@ -89,9 +96,7 @@ mod tests {
         let file = quantise(&vectors).unwrap();
         let table = TokenTable::parse(&file).unwrap();
         let mut sum = [0.0; 3];
-        [0, 1, 1, 99]
-            .into_iter()
-            .for_each(|token| table.add_to(&mut sum, token));
+        table.add_to(&mut sum, &[0, 1, 99, 1]);
         for (found, expected) in sum.into_iter().zip([2.54, -1.0, 0.02]) {
             assert!((found - expected).abs() < 1e-5);
         }

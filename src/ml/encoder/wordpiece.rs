@@ -2,13 +2,14 @@
 //!
 //! Logs repeat a small vocabulary, and a lookup is far cheaper than the tokenizer's pipeline.
 
+use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
 use rustc_hash::FxHashMap;
-use tokenizers::Tokenizer;
 use tokenizers::models::wordpiece::WordPiece;
 use tokenizers::normalizers::BertNormalizer;
 use tokenizers::pre_tokenizers::bert::BertPreTokenizer;
+use tokenizers::{Model, Tokenizer};
 
 use crate::ml::Result;
 
@@ -17,9 +18,15 @@ pub const TOKENS: &str = include_str!("../../../assets/encoder/vocabulary.txt");
 
 /// Bounds a memo to a few megabytes; past this it starts again.
 const MOST_REMEMBERED_WORDS: usize = 100_000;
-const LONGEST_REMEMBERED_WORD: usize = 32;
 
-type Memo = FxHashMap<Box<str>, Box<[u32]>>;
+/// A word of up to 15 bytes and its length, which compare without a call or a pointer.
+type Spelling = [u64; 2];
+
+#[derive(Default)]
+struct Memo {
+    places: FxHashMap<Spelling, Range<u32>>,
+    tokens: Vec<u32>,
+}
 
 pub struct Vocabulary {
     tokenizer: Tokenizer,
@@ -45,49 +52,80 @@ impl Vocabulary {
         self.tokenizer.get_vocab_size(false)
     }
 
-    /// Calls `emit` with a text's position and each of its tokens.
-    pub fn tokenize(&self, texts: &[&str], mut emit: impl FnMut(usize, u32)) -> Result<()> {
+    pub fn tokenize(&self, text: &str) -> Result<Vec<u32>> {
         let idle = || {
             self.idle_memos
                 .lock()
                 .unwrap_or_else(PoisonError::into_inner)
         };
         let mut memo = idle().pop().unwrap_or_default();
-        for (position, text) in texts.iter().enumerate() {
-            for word in words(text) {
-                if let Some(tokens) = memo.get(word) {
-                    tokens.iter().for_each(|&token| emit(position, token));
-                    continue;
+        if memo.places.len() > MOST_REMEMBERED_WORDS {
+            memo = Memo::default();
+        }
+        let mut tokens = Vec::with_capacity(text.len() / 3);
+        for word in words(text.as_bytes()) {
+            let Some(spelling) = spelling(text.as_bytes(), word.clone()) else {
+                self.add_tokens(&text[word], &mut tokens)?;
+                continue;
+            };
+            let place = match memo.places.get(&spelling) {
+                Some(place) => place.clone(),
+                None => {
+                    let start = memo.tokens.len() as u32;
+                    self.add_tokens(&text[word], &mut memo.tokens)?;
+                    let place = start..memo.tokens.len() as u32;
+                    memo.places.insert(spelling, place.clone());
+                    place
                 }
-                let encoding = self.tokenizer.encode_fast(word, false)?;
-                encoding
-                    .get_ids()
-                    .iter()
-                    .for_each(|&token| emit(position, token));
-                if memo.len() >= MOST_REMEMBERED_WORDS {
-                    memo.clear();
-                }
-                if word.len() <= LONGEST_REMEMBERED_WORD {
-                    memo.insert(word.into(), encoding.get_ids().into());
-                }
-            }
+            };
+            place.for_each(|at| tokens.push(memo.tokens[at as usize]));
         }
         idle().push(memo);
+        Ok(tokens)
+    }
+
+    fn add_tokens(&self, word: &str, tokens: &mut Vec<u32>) -> Result<()> {
+        if word.bytes().all(|byte| byte.is_ascii_graphic()) {
+            // All that the slow normaliser would do to it.
+            let pieces = (self.tokenizer.get_model()).tokenize(&word.to_ascii_lowercase())?;
+            tokens.extend(pieces.iter().map(|piece| piece.id));
+        } else {
+            tokens.extend(self.tokenizer.encode_fast(word, false)?.get_ids());
+        }
         Ok(())
     }
 }
 
+fn spelling(text: &[u8], word: Range<usize>) -> Option<Spelling> {
+    let length = Some(word.len()).filter(|&length| length < 16)?;
+    let bits = match text[word.start..].first_chunk() {
+        Some(&bytes) => u128::from_le_bytes(bytes) & ((1 << (8 * length)) - 1),
+        None => (text[word].iter().rev()).fold(0, |bits, &byte| bits << 8 | u128::from(byte)),
+    };
+    Some([bits as u64, (bits >> 64) as u64 | (length as u64) << 56])
+}
+
 /// Splits only where BERT does too: at ASCII spaces, and around ASCII punctuation.
-fn words(mut text: &str) -> impl Iterator<Item = &str> {
-    let is_space = |byte: u8| matches!(byte, b' ' | b'\n' | b'\t' | b'\r');
+fn words(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    const fn is_space(byte: u8) -> bool {
+        matches!(byte, b' ' | b'\n' | b'\t' | b'\r')
+    }
+    /// A lookup is one branch a byte, where the ranges of punctuation are several.
+    static ENDS_WORD: [bool; 256] = {
+        let (mut ends, mut byte) = ([false; 256], 0_u8);
+        while byte.is_ascii() {
+            ends[byte as usize] = is_space(byte) || byte.is_ascii_punctuation();
+            byte += 1;
+        }
+        ends
+    };
+    let mut end = 0;
     std::iter::from_fn(move || {
-        text = &text[text.bytes().position(|byte| !is_space(byte))?..];
-        let end = text
-            .bytes()
-            .position(|byte| is_space(byte) || byte.is_ascii_punctuation());
-        let (word, rest) = text.split_at(end.unwrap_or(text.len()).max(1));
-        text = rest;
-        Some(word)
+        let start = end + text[end..].iter().position(|&byte| !is_space(byte))?;
+        let rest = &text[start..];
+        let length = rest.iter().position(|&byte| ENDS_WORD[usize::from(byte)]);
+        end = start + length.unwrap_or(rest.len()).max(1);
+        Some(start..end)
     })
 }
 
@@ -102,15 +140,9 @@ mod tests {
     #[test]
     fn remembering_words_gives_the_tokenizers_own_tokens() {
         let vocabulary = Vocabulary::built_in().unwrap();
-        let tokens = |text: &str| {
-            let mut tokens = Vec::new();
-            vocabulary
-                .tokenize(&[text], |_, token| tokens.push(token))
-                .unwrap();
-            tokens
-        };
+        let tokens = |text: &str| vocabulary.tokenize(text).unwrap();
         assert_eq!(tokens("Hello, wörld!"), [7592, 1010, 2088, 999]);
-        let texts = "[a-dA-D0-2 .$_\n\t\x00\x0cé日—\u{a0}😀]{0,40}";
+        let texts = "[a-dA-D0-2 .$_\n\t\x00\x0cé日—\u{a0}😀]{0,40}|([aB\x00]{13,18} ){4}";
         let agrees = TestRunner::new(seeded(300)).run(&texts, |text| {
             let stock = vocabulary.tokenizer.encode(text.as_str(), false).unwrap();
             prop_assert_eq!(tokens(&text), stock.get_ids());

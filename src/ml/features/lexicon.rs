@@ -2,6 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
+const USUAL_WORDS: usize = 800;
+
 pub struct Lexicon {
     pub words: Vec<Word>,
     /// One a step, then one for the task.
@@ -37,10 +39,11 @@ impl Lexicon {
     pub fn of(texts: &[&str]) -> Self {
         let lowered: Vec<_> = texts.iter().map(|text| text.to_ascii_lowercase()).collect();
         let mut numbers = FxHashMap::<&str, usize>::default();
+        numbers.reserve(USUAL_WORDS);
         let (mut words, mut documents) = (Vec::<Word>::new(), Vec::new());
         let mut counts: Vec<usize> = Vec::new();
         for (position, text) in lowered.iter().enumerate() {
-            let mut used = Vec::new();
+            let mut used = Vec::with_capacity(text.len() / 8);
             for spelling in split(text) {
                 let word = *numbers.entry(spelling).or_insert_with(|| {
                     words.push(Word::new(spelling));

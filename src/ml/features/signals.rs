@@ -53,7 +53,12 @@ fn stated_confidence(text: &str) -> Option<f64> {
         ))
         .ok()
     });
-    let found = STATEMENT.as_ref()?.captures_iter(tail(text, 600)).last()?;
+    // The pattern is slow on digits, and few texts can match it.
+    let end = tail(text, 600).to_ascii_lowercase();
+    if !end.contains('%') && !end.contains("confidence") {
+        return None;
+    }
+    let found = STATEMENT.as_ref()?.captures_iter(&end).last()?;
     let number = |group| found.get(group)?.as_str().parse::<f64>().ok();
     let value = match (number(1), found.get(2).map(|unit| unit.as_str())) {
         (Some(value), None) => value,

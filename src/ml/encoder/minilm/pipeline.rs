@@ -103,11 +103,8 @@ impl Pipeline<'_> {
         while tokens < budget
             && let Some(&(key, passage)) = work.passages.get(work.taken.fetch_add(1, Relaxed))
         {
-            let mut parts = vec![Vec::new(); passage.len()];
-            let emit = |part: usize, token| parts[part].push(token);
-            self.vocabulary
-                .tokenize(passage, emit)
-                .map_err(Error::msg)?;
+            let tokenize = |text: &&str| self.vocabulary.tokenize(text).map_err(Error::msg);
+            let parts = passage.iter().map(tokenize).collect::<Result<Vec<_>>>()?;
             let sequence = framed(&parts, MOST_TOKENS);
             tokens += sequence.len();
             batch.push((key, sequence));

@@ -6,12 +6,13 @@ mod bytes;
 mod product;
 
 use candle_core::{Error, Result, Tensor};
-use rten_simd::{Isa, SimdOp, SimdUnaryOp};
+use rten_simd::{SimdOp, SimdUnaryOp};
 use rten_vecmath::{Gelu, Sum, SumSquareSub};
 
 use super::batch::Batch;
 use super::bert::{Dense, Kernels, Norm, Then};
 use crate::ml::matrix::{Matrix, add_scaled};
+use crate::ml::simd::vectorised;
 pub use bytes::has_fast_int8;
 use product::Weight;
 
@@ -95,19 +96,4 @@ fn add_and_norm(row: &mut [f32], residual: &[f32], norm: &Norm<Cpu>) {
             }
         },
     );
-}
-
-/// Compiles `work` once for each instruction set, and runs the widest that the processor has.
-/// `work` must be marked `#[inline(always)]`.
-fn vectorised<T>(work: impl FnOnce() -> T) -> T {
-    struct Work<F>(F);
-    impl<T, F: FnOnce() -> T> SimdOp for Work<F> {
-        type Output = T;
-
-        #[inline(always)]
-        fn eval<I: Isa>(self, _: I) -> T {
-            self.0()
-        }
-    }
-    Work(work).dispatch()
 }

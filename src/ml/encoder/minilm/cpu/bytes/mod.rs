@@ -9,8 +9,8 @@ mod tests;
 
 use rten_gemm::GemmResult;
 
-use super::vectorised;
 use crate::ml::matrix::Matrix;
+use crate::ml::simd::vectorised;
 use dot_products::DotProducts;
 use rounding::BLOCK;
 

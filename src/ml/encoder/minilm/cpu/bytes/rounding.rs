@@ -4,7 +4,7 @@
 //! and another the last two. Both sides keep each such half of a block within a length of 181, so
 //! by Cauchy-Schwarz its sum is within 181² < 2¹⁵. Every kernel then gives the same integers.
 
-use crate::ml::encoder::minilm::cpu::vectorised;
+use crate::ml::simd::vectorised;
 
 /// Inputs between one widening of the sums and the next. Rows are padded to whole blocks.
 pub const BLOCK: usize = 64;
