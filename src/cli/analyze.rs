@@ -91,10 +91,7 @@ pub fn print(
     });
     let (mut digests, mut meeting) = (Vec::new(), 0);
     let completion = for_each_batch(without_skipped(items), |runs| {
-        let graphs: Vec<_> = runs
-            .par_iter()
-            .map(|run| RunGraph::of(&run.trace))
-            .collect();
+        let graphs = RunGraph::of_all(runs);
         let traces: Vec<_> = runs.iter().map(|run| &*run.trace).zip(&graphs).collect();
         let verdicts = analyzer.analyze_all(&traces, UNWATCHED)?;
         let rendered = (runs, &graphs, verdicts)

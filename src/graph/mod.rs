@@ -9,8 +9,9 @@ pub mod pairs;
 use petgraph::Direction;
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::EdgeRef;
+use rayon::prelude::*;
 
-use crate::trace::{StepIx, Trace};
+use crate::trace::{Run, StepIx, Trace};
 
 /// An edge's position in [`RunGraph::edges`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -56,6 +57,10 @@ impl RunGraph {
             }
         }
         Self(graph)
+    }
+
+    pub fn of_all(runs: &[Run]) -> Vec<Self> {
+        runs.par_iter().map(|run| Self::of(&run.trace)).collect()
     }
 
     /// The graph of `rows` that each stand for several steps. An edge that would not point

@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
 use crate::calibrate::{Case, Scored, Scorer};
 use crate::graph::RunGraph;
 use crate::ml;
@@ -56,10 +54,7 @@ pub struct FaultLabel {
 
 impl Example {
     pub fn of_all(runs: &[Run], encoder: &Encoder) -> ml::Result<Vec<Self>> {
-        let graphs: Vec<_> = runs
-            .par_iter()
-            .map(|run| RunGraph::of(&run.trace))
-            .collect();
+        let graphs = RunGraph::of_all(runs);
         let traces: Vec<_> = runs.iter().map(|run| &*run.trace).zip(&graphs).collect();
         let features = Features::of_all(&traces, encoder, UNWATCHED)?;
         Ok(runs

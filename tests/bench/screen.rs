@@ -85,6 +85,8 @@ fn scaling(sandbox: &Sandbox) {
             let start = Instant::now();
             let mut analyze = Command::new(support::BINARY);
             let analyze = analyze
+                .env_clear()
+                .envs(sandbox.environment())
                 .args(["analyze", "--json", &file])
                 .stdout(Stdio::piped());
             let mut child = analyze.spawn().unwrap();

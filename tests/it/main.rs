@@ -10,6 +10,7 @@ mod layers;
 mod learn;
 mod library;
 mod minilm;
+mod mock;
 mod pty;
 mod reference;
 mod screen;

@@ -1,12 +1,11 @@
 //! The `minilm` profile. The tests that need the real encoder look for it in `target/minilm`.
 
 use std::fs;
-use std::io::{BufRead, BufReader, Write};
-use std::net::TcpListener;
 use std::os::unix::fs::symlink;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use crate::mock::Mock;
 use crate::pty::Terminal;
 use crate::support::{Sandbox, repository, skip};
 use crate::synthetic::{labelled, lines, run};
@@ -35,21 +34,6 @@ fn home() -> Sandbox {
     sandbox
 }
 
-/// A hub that answers every request with `status` and `body`.
-fn mock_hub(status: u16, body: &'static str) -> String {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let url = format!("http://{}", listener.local_addr().unwrap());
-    std::thread::spawn(move || {
-        for stream in listener.incoming() {
-            let (mut stream, mut head) = (BufReader::new(stream.unwrap()), String::new());
-            while !head.ends_with("\r\n\r\n") && stream.read_line(&mut head).unwrap() > 0 {}
-            let head = format!("HTTP/1.1 {status} X\r\ncontent-length: {}", body.len());
-            write!(stream.get_mut(), "{head}\r\n\r\n{body}").unwrap();
-        }
-    });
-    url
-}
-
 #[test]
 fn without_minilm_the_message_names_the_remedy_and_the_embedded_scores_stay() {
     let sandbox = home();
@@ -65,7 +49,8 @@ fn a_download_that_fails_or_differs_from_the_published_file_is_not_kept() {
     for (status, cause) in [(200, "its SHA-256 is"), (503, "503")] {
         let sandbox = home();
         let mut fetch = sandbox.tracedbg();
-        fetch.env("HF_ENDPOINT", mock_hub(status, "{}"));
+        let hub = Mock::start(move |_, _| Some((status, json!({}))));
+        fetch.env("HF_ENDPOINT", hub.url);
         let failed = fetch.args(["models", "fetch"]).assert().code(1);
         let said = String::from_utf8_lossy(&failed.get_output().stderr);
         assert!(said.contains(cause) && said.contains("--encoder"), "{said}");

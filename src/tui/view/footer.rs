@@ -79,7 +79,9 @@ fn draw_notice(notice: &Notice, area: Rect, buffer: &mut Buffer) {
 
 /// What the models are doing and where, unless it is the embedded profile on the CPU.
 fn status(app: &App) -> Option<Span<'static>> {
-    let (text, style) = match (&app.refinement, app.engine) {
+    let is_named_above = (app.open.as_ref()).is_some_and(|open| !open.panels.agents.is_empty());
+    let engine = app.engine.filter(|_| !is_named_above);
+    let (text, style) = match (&app.refinement, engine) {
         (Some(Refinement::Loading), _) => ("minilm loading…".into(), theme::FOCUS),
         (
             Some(Refinement::Underway {
