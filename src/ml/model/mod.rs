@@ -114,8 +114,8 @@ impl Model {
                     "it was trained on another text encoder than this tracedbg has"
                 }
                 Profile::Minilm => {
-                    "it was trained on another text encoder than this one; if MiniLM's files are \
-                     damaged, `tracedbg models fetch` replaces them"
+                    "it was trained on another text encoder than this one; `tracedbg models fetch` \
+                     replaces a damaged MiniLM, and `tracedbg train` makes a model for your own"
                 }
             };
             return Err(MlError::file(folder.join(MANIFEST.name), problem));
