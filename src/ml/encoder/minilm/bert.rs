@@ -24,6 +24,7 @@ pub trait Kernels: Sized {
         rows: &Self::Rows,
         dense: &Dense<Self>,
         then: Then<Self>,
+        batch: &Batch,
     ) -> Result<Self::Rows>;
 
     /// The layer norm of `rows + bias + residual`.
@@ -157,14 +158,15 @@ where
         let words = kernels.look_up(&self.words, &batch.tokens)?;
         let positions = kernels.look_up(&self.positions, &batch.positions)?;
         let mut rows = kernels.add_and_norm(words, &self.segment, &positions, &self.norm)?;
+        let project = |rows: &_, dense, then: Then<K>| kernels.project(rows, dense, then, &batch);
         for layer in &self.layers {
-            let projected = kernels.project(&rows, &layer.query_key_value, Then::Nothing)?;
+            let projected = project(&rows, &layer.query_key_value, Then::Nothing)?;
             let attended = kernels.attend(&projected, self.heads, &batch)?;
             let then = Then::AddAndNorm(&rows, &layer.attention_norm);
-            rows = kernels.project(&attended, &layer.mix, then)?;
-            let wide = kernels.project(&rows, &layer.widen, Then::Gelu)?;
+            rows = project(&attended, &layer.mix, then)?;
+            let wide = project(&rows, &layer.widen, Then::Gelu)?;
             let then = Then::AddAndNorm(&rows, &layer.output_norm);
-            rows = kernels.project(&wide, &layer.narrow, then)?;
+            rows = project(&wide, &layer.narrow, then)?;
         }
         kernels.pool(&rows, &batch)
     }

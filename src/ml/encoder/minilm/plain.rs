@@ -25,7 +25,13 @@ impl Kernels for Plain {
         table.index_select(&Tensor::new(ids, &self.0)?, 0)
     }
 
-    fn project(&self, rows: &Tensor, dense: &Dense<Self>, then: Then<Self>) -> Result<Tensor> {
+    fn project(
+        &self,
+        rows: &Tensor,
+        dense: &Dense<Self>,
+        then: Then<Self>,
+        _: &Batch,
+    ) -> Result<Tensor> {
         let product = rows.matmul(&dense.weight)?;
         match then {
             Then::Nothing => product.broadcast_add(&dense.bias),

@@ -42,13 +42,19 @@ impl Kernels for Cpu {
     }
 
     /// Each row is finished while it is still in the nearest cache.
-    fn project(&self, rows: &Matrix, dense: &Dense<Self>, then: Then<Self>) -> Result<Matrix> {
+    fn project(
+        &self,
+        rows: &Matrix,
+        dense: &Dense<Self>,
+        then: Then<Self>,
+        batch: &Batch,
+    ) -> Result<Matrix> {
         let finish = |at, row: &mut [f32]| match then {
             Then::Nothing => {}
             Then::Gelu => Gelu {}.map_mut(row),
             Then::AddAndNorm(residual, norm) => add_and_norm(row, residual.row(at), norm),
         };
-        (dense.weight.apply(rows, dense.bias.row(0), finish)).map_err(Error::msg)
+        (dense.weight.apply(rows, dense.bias.row(0), batch, finish)).map_err(Error::msg)
     }
 
     fn add_and_norm(

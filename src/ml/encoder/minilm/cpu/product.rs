@@ -6,7 +6,12 @@ use rten_gemm::{
 use rten_tensor::NdTensorView;
 
 use super::bytes::Bytes;
+use crate::ml::encoder::minilm::batch::Batch;
 use crate::ml::matrix::Matrix;
+
+/// `[CLS]` and `[SEP]` have a few huge values, beside which the rest round badly. Up to this
+/// length they are much of the mean: with one byte a value, "Yes." has a cosine of only 0.98.
+const SHORT_SEQUENCE: usize = 32;
 
 pub enum Weight {
     Floats(PackedBMatrix<f32>),
@@ -28,11 +33,15 @@ impl Weight {
         &self,
         rows: &Matrix,
         bias: &[f32],
+        batch: &Batch,
         finish: impl Fn(usize, &mut [f32]),
     ) -> GemmResult<Matrix> {
         match self {
             Self::Floats(weight) => in_floats(rows, weight, bias, finish),
-            Self::Bytes(weight) => weight.apply(rows, bias, finish),
+            Self::Bytes(weight) => {
+                let short = batch.spans().filter(|span| span.len() <= SHORT_SEQUENCE);
+                weight.apply(rows, &short.flatten().collect::<Vec<_>>(), bias, finish)
+            }
         }
     }
 }

@@ -107,7 +107,13 @@ impl Kernels for Cuda {
         table.index_select(&self.indices(ids)?, 0)
     }
 
-    fn project(&self, rows: &Tensor, dense: &Dense<Self>, then: Then<Self>) -> Result<Tensor> {
+    fn project(
+        &self,
+        rows: &Tensor,
+        dense: &Dense<Self>,
+        then: Then<Self>,
+        _: &Batch,
+    ) -> Result<Tensor> {
         let product = rows.matmul(&dense.weight)?;
         if let Then::AddAndNorm(residual, norm) = then {
             return self.add_and_norm(product, &dense.bias, residual, norm);

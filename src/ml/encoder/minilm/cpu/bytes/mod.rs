@@ -9,7 +9,7 @@ mod tests;
 
 use rten_gemm::GemmResult;
 
-use crate::ml::matrix::Matrix;
+use crate::ml::matrix::{Matrix, add_scaled};
 use crate::ml::simd::vectorised;
 use dot_products::DotProducts;
 use rounding::BLOCK;
@@ -64,8 +64,27 @@ impl Bytes {
         }
     }
 
-    /// Each token has its own step, so its result does not depend on what it was batched with.
+    /// The rows at the ascending positions `finer` get a second pass, for what rounding lost.
     pub fn apply(
+        &self,
+        rows: &Matrix,
+        finer: &[usize],
+        bias: &[f32],
+        finish: impl Fn(usize, &mut [f32]),
+    ) -> GemmResult<Matrix> {
+        let lost = finer.iter().flat_map(|&at| rounding::lost(rows.row(at)));
+        let lost = Matrix::of_rows(rows.width(), lost.collect());
+        let corrections = self.pass(&lost, &vec![0.0; bias.len()], |_, _| {})?;
+        self.pass(rows, bias, |at, row| {
+            if let Ok(correction) = finer.binary_search(&at) {
+                add_scaled(row, 1.0, corrections.row(correction));
+            }
+            finish(at, row);
+        })
+    }
+
+    /// Each token has its own step, so its result does not depend on what it was batched with.
+    fn pass(
         &self,
         rows: &Matrix,
         bias: &[f32],
@@ -73,8 +92,9 @@ impl Bytes {
     ) -> GemmResult<Matrix> {
         let [outputs, inputs] = [bias.len(), rows.width()].map(padded);
         let mut output = Vec::with_capacity(rows.height() * bias.len());
-        let mut bytes = vec![rounding::ZERO; ROWS_AT_ONCE * inputs];
-        let mut sums = vec![0; ROWS_AT_ONCE * outputs];
+        let room = ROWS_AT_ONCE.min(rows.height().next_multiple_of(ROW_TILE));
+        let mut bytes = vec![rounding::ZERO; room * inputs];
+        let mut sums = vec![0; room * outputs];
         let mut result = vec![0.0; bias.len()];
         for first in (0..rows.height()).step_by(ROWS_AT_ONCE) {
             let count = ROWS_AT_ONCE.min(rows.height() - first);

@@ -41,6 +41,16 @@ pub fn activations(row: &[f32], bytes: &mut [u8]) -> f32 {
     )
 }
 
+/// What [`activations`] leaves out of `row`.
+pub fn lost(row: &[f32]) -> Vec<f32> {
+    let mut bytes = vec![ZERO; row.len()];
+    let step = activations(row, &mut bytes);
+    let kept = |byte| (f32::from(byte) - f32::from(ZERO)) * step;
+    (row.iter().zip(bytes))
+        .map(|(value, byte)| value - kept(byte))
+        .collect()
+}
+
 #[inline(always)]
 fn step_for(row: &[f32]) -> f32 {
     let (blocks, rest) = row.as_chunks::<BLOCK>();

@@ -54,8 +54,17 @@ fn every_kernel_gives_the_exact_integers_for_the_largest_sums() {
 fn a_small_product_is_right_to_a_rounding_step() {
     let weights = Bytes::new(&Matrix::of_rows(3, vec![1.0, 0.0, -2.0, 0.5, 0.5, 0.5]));
     let rows = Matrix::of_rows(3, vec![1.0, 2.0, 3.0, 0.0, 0.0, 0.0]);
-    let found = weights.apply(&rows, &[10.0, 20.0], |_, _| {}).unwrap();
+    let found = weights.apply(&rows, &[], &[10.0, 20.0], |_, _| {}).unwrap();
     for (found, expected) in found.values().iter().zip([5.0, 23.0, 10.0, 20.0]) {
         assert!((found - expected).abs() < 0.05, "{found}");
     }
+}
+
+#[test]
+fn a_second_pass_recovers_a_value_that_a_huge_one_rounded_away() {
+    let weights = Bytes::new(&Matrix::of_rows(2, vec![0.0, 1.0]));
+    let rows = Matrix::of_rows(2, vec![1000.0, 1.0, 1000.0, 1.0]);
+    let found = weights.apply(&rows, &[1], &[0.0], |_, _| {}).unwrap();
+    assert_eq!(found.row(0), [0.0]);
+    assert!((found.row(1)[0] - 1.0).abs() < 0.01);
 }
