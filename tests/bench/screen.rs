@@ -50,7 +50,7 @@ fn long_run(sandbox: &Sandbox, length: usize, step_bytes: usize) -> String {
     };
     let run = json!({"format": "tracedbg/1", "task": "Do all of it.", "steps": (0..length).map(step).collect::<Vec<_>>()});
     sandbox
-        .write("long.json", run.to_string())
+        .write(&format!("long-{length}.json"), run.to_string())
         .to_str()
         .unwrap()
         .to_owned()
@@ -78,29 +78,36 @@ fn keys_under_load(sandbox: &Sandbox) {
     println!("key to frame, ms  median {median:.1}   p99 {p99:.1}   with {cores:.2} cores busy");
 }
 
+/// The two lengths take turns, since a shared machine's speed drifts.
 fn scaling(sandbox: &Sandbox) {
-    for length in [2_000, 20_000] {
-        let file = long_run(sandbox, length, 1_000);
-        let trial = |_| {
-            let start = Instant::now();
-            let mut analyze = Command::new(support::BINARY);
-            let analyze = analyze
-                .env_clear()
-                .envs(sandbox.environment())
-                .args(["analyze", "--json", &file])
-                .stdout(Stdio::piped());
-            let mut child = analyze.spawn().unwrap();
-            // It waits on the full pipe, so its peak can still be read.
-            let mut output = child.stdout.take().unwrap();
-            output.read_exact(&mut [0]).unwrap();
-            let peak = usage::megabytes(child.id(), "VmHWM");
-            io::copy(&mut output, &mut io::sink()).unwrap();
-            assert!(child.wait().unwrap().success());
-            (start.elapsed().as_secs_f64(), peak)
-        };
-        let (mut seconds, mut peaks): (Vec<_>, Vec<_>) = (0..5).map(trial).unzip();
-        let [seconds, peak] = [&mut seconds, &mut peaks].map(|all| usage::quantile(all, 0.5));
-        println!("analyze, {length} steps: median {seconds:.2} s, {peak:.0} MB");
+    const LENGTHS: [usize; 2] = [2_000, 20_000];
+    let files = LENGTHS.map(|length| long_run(sandbox, length, 1_000));
+    let trial = |file: &String| {
+        let start = Instant::now();
+        let mut analyze = Command::new(support::BINARY);
+        let analyze = analyze
+            .env_clear()
+            .envs(sandbox.environment())
+            .args(["analyze", "--json", file])
+            .stdout(Stdio::piped());
+        let mut child = analyze.spawn().unwrap();
+        // It waits on the full pipe, so its peak can still be read.
+        let mut output = child.stdout.take().unwrap();
+        output.read_exact(&mut [0]).unwrap();
+        let peak = usage::megabytes(child.id(), "VmHWM");
+        io::copy(&mut output, &mut io::sink()).unwrap();
+        assert!(child.wait().unwrap().success());
+        (start.elapsed().as_secs_f64(), peak)
+    };
+    let rounds: Vec<_> = (0..11).map(|_| files.each_ref().map(trial)).collect();
+    for (at, length) in LENGTHS.into_iter().enumerate() {
+        let (mut seconds, mut peaks): (Vec<_>, Vec<_>) =
+            rounds.iter().map(|round| round[at]).unzip();
+        let [least, median, most] = [0.0, 0.5, 1.0].map(|q| usage::quantile(&mut seconds, q));
+        let peak = usage::quantile(&mut peaks, 0.5);
+        println!(
+            "analyze, {length} steps: median {median:.2} s ({least:.2} to {most:.2}), {peak:.0} MB"
+        );
     }
 }
 
