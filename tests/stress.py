@@ -251,9 +251,10 @@ def killed_at_each_write(arguments):
         for count in range(1, 40):
             killer = ["strace", "-fo", "/dev/null", "-e", f"inject={call}:signal=KILL:when={count}"]
             quiet = dict.fromkeys(["stdout", "stderr"], subprocess.DEVNULL)
-            status = start([*killer, BINARY, *shlex.split(arguments())], **quiet).wait(PATIENCE)
+            words = shlex.split(arguments())
+            status = start([*killer, BINARY, *words], **quiet).wait(PATIENCE)
             # With no terminal to copy through, a rollback is saved and the status is 1.
-            assert status in (0, 1, -9), status
+            assert status in (0, -9) or status == 1 and "--copy" in words, status
             yield status
             if status != -9:
                 break

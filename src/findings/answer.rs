@@ -89,10 +89,10 @@ fn canonical(answer: &str) -> String {
         .unwrap_or(answer)
         .to_lowercase()
         .replace("}{", "/");
-    for wrapping in [
-        "\\dfrac", "\\frac", "\\left", "\\right", "\\textbf", "\\text", "^\\circ",
-    ] {
-        if answer.contains('\\') {
+    if answer.contains('\\') {
+        for wrapping in [
+            "\\dfrac", "\\frac", "\\left", "\\right", "\\textbf", "\\text", "^\\circ",
+        ] {
             answer = answer.replace(wrapping, "");
         }
     }

@@ -18,14 +18,41 @@ pub const TOKENS: &str = include_str!("../../../assets/encoder/vocabulary.txt");
 
 /// Bounds a memo to a few megabytes; past this it starts again.
 const MOST_REMEMBERED_WORDS: usize = 100_000;
+const LONGEST_REMEMBERED_WORD: usize = 32;
 
 /// A word of up to 15 bytes and its length, which compare without a call or a pointer.
 type Spelling = [u64; 2];
 
+/// Where each word's tokens are in `tokens`.
 #[derive(Default)]
 struct Memo {
-    places: FxHashMap<Spelling, Range<u32>>,
+    short: FxHashMap<Spelling, Range<u32>>,
+    /// Outside the Latin alphabet, ordinary words are too long for a [`Spelling`].
+    long: FxHashMap<Box<str>, Range<u32>>,
     tokens: Vec<u32>,
+}
+
+impl Memo {
+    fn get(&self, word: &str, spelling: Option<Spelling>) -> Option<&[u32]> {
+        let place = match spelling {
+            Some(spelling) => self.short.get(&spelling)?,
+            None => self.long.get(word)?,
+        };
+        Some(&self.tokens[place.start as usize..place.end as usize])
+    }
+
+    fn insert(&mut self, word: &str, spelling: Option<Spelling>, tokens: &[u32]) {
+        if self.short.len() + self.long.len() >= MOST_REMEMBERED_WORDS {
+            *self = Self::default();
+        }
+        let start = self.tokens.len() as u32;
+        self.tokens.extend(tokens);
+        let place = start..self.tokens.len() as u32;
+        match spelling {
+            Some(spelling) => self.short.insert(spelling, place),
+            None => self.long.insert(word.into(), place),
+        };
+    }
 }
 
 pub struct Vocabulary {
@@ -59,26 +86,19 @@ impl Vocabulary {
                 .unwrap_or_else(PoisonError::into_inner)
         };
         let mut memo = idle().pop().unwrap_or_default();
-        if memo.places.len() > MOST_REMEMBERED_WORDS {
-            memo = Memo::default();
-        }
         let mut tokens = Vec::with_capacity(text.len() / 3);
         for word in words(text.as_bytes()) {
-            let Some(spelling) = spelling(text.as_bytes(), word.clone()) else {
-                self.add_tokens(&text[word], &mut tokens)?;
+            let (spelling, word) = (spelling(text.as_bytes(), word.clone()), &text[word]);
+            if let Some(known) = memo.get(word, spelling) {
+                // Usually one token, which is not worth a call to copy.
+                known.iter().for_each(|&token| tokens.push(token));
                 continue;
-            };
-            let place = match memo.places.get(&spelling) {
-                Some(place) => place.clone(),
-                None => {
-                    let start = memo.tokens.len() as u32;
-                    self.add_tokens(&text[word], &mut memo.tokens)?;
-                    let place = start..memo.tokens.len() as u32;
-                    memo.places.insert(spelling, place.clone());
-                    place
-                }
-            };
-            place.for_each(|at| tokens.push(memo.tokens[at as usize]));
+            }
+            let start = tokens.len();
+            self.add_tokens(word, &mut tokens)?;
+            if word.len() <= LONGEST_REMEMBERED_WORD {
+                memo.insert(word, spelling, &tokens[start..]);
+            }
         }
         idle().push(memo);
         Ok(tokens)

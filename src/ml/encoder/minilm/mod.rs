@@ -97,7 +97,11 @@ impl Minilm {
         watch: Watch,
     ) -> candle_core::Result<Option<Matrix>> {
         let arithmetic = self.precision.on(gpu);
-        let recipe = format!("{} {} {REVISION}", self.stamp, arithmetic.name());
+        let recipe = format!(
+            "{} {} {MOST_TOKENS} {REVISION}",
+            self.stamp,
+            arithmetic.name()
+        );
         let key = |parts: &Passage| Key(fingerprint([&recipe[..]].iter().chain(parts)));
         let keys: Vec<_> = passages.iter().map(key).collect();
         let cached = self
