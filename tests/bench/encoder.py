@@ -186,7 +186,7 @@ parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.R
 parser.add_argument("device", choices=["cpu", "cuda"])
 parser.add_argument("tracedbg")
 parser.add_argument("runs")
-parser.add_argument("--encoder", help="a copy of all-MiniLM-L6-v2 [default: download it]")
+parser.add_argument("--encoder", help="the whole all-MiniLM-L6-v2 repository, as the peers need it [default: download it]")
 parser.add_argument("--steps", type=int, help="[default: 600 on a CPU, 20,000 on a GPU]")
 parser.add_argument("--checked", type=int, default=500, help="steps compared with the reference")
 parser.add_argument("--rounds", type=int, default=3)

@@ -1,4 +1,4 @@
-// The most arithmetic that an AVX-512 machine's cores do together, with no memory involved:
+// The most arithmetic that an x86 machine's cores do together, without VNNI and with no memory involved:
 // cc -O2 -fopenmp -march=native tests/bench/peak.c -o target/peak && target/peak
 
 #include <immintrin.h>
@@ -25,6 +25,11 @@ enum { SUMS = 12, ROUNDS = 200000000 };
     }
 
 int main(void) {
+#ifdef __AVX512BW__
     PEAK("f32", __m512, 32, _mm512_set1_ps(0.7391f), _mm512_fmadd_ps(x, x, sums[i]));
     PEAK("bytes", __m512i, 128, _mm512_set1_epi32(0x2b17e935), _mm512_add_epi16(sums[i], _mm512_maddubs_epi16(x, x)));
+#else
+    PEAK("f32", __m256, 16, _mm256_set1_ps(0.7391f), _mm256_fmadd_ps(x, x, sums[i]));
+    PEAK("bytes", __m256i, 64, _mm256_set1_epi32(0x2b17e935), _mm256_add_epi16(sums[i], _mm256_maddubs_epi16(x, x)));
+#endif
 }
